@@ -35,6 +35,18 @@ class Output(NamedTuple):
     flags: Tensor  # logits, (batch, flag, column)
 
 
+class Dropout(nn.Dropout):
+    """Draws 16 random bits for each unit. On a CPU torch draws 64, which is a third of a training step."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (self.training and self.p and features.is_cpu):
+            return super().forward(features)
+        words = torch.empty(features.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        draws = words.view(torch.int16).as_strided(features.shape, features.stride())
+        kept = draws >= round((self.p - 0.5) * 2**16)
+        return features * kept.view(torch.uint8).to(features.dtype).div_(1 - self.p)
+
+
 class Block(nn.Sequential):
     """Two 3×3 convolutions, with dropout between them."""
 
@@ -44,7 +56,7 @@ class Block(nn.Sequential):
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="relu")
             return [layer, *([nn.BatchNorm2d(outputs)] if config.batch_norm else []), nn.ReLU(inplace=True)]
 
-        super().__init__(*convolution(inputs), nn.Dropout(config.dropout), *convolution(outputs))
+        super().__init__(*convolution(inputs), Dropout(config.dropout), *convolution(outputs))
 
     def fuse(self) -> None:
         """Fold each batch norm into its convolution. The block can't be trained afterwards."""

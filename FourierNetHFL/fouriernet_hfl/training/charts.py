@@ -1,4 +1,4 @@
-"""The loss plot and the Bland-Altman plot, as small PDFs."""
+"""Training's and evaluation's plots, as small PDFs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,14 @@ Points = Sequence[tuple[float, float]]
 _COLORS = [HexColor(code) for code in ("#1f6fb2", "#d95f02", "#777777", "#777777")]
 
 
-def plot(path: Path, x_title: str, y_title: str, lines: Mapping[str, Points], dots: Points = ()) -> None:
+def plot(
+    path: Path,
+    x_title: str,
+    y_title: str,
+    lines: Mapping[str, Points],
+    dots: Points = (),
+    x_ticks: Sequence[float] = (),
+) -> None:
     """Named lines, and dots."""
     chart = LinePlot()
     chart.x, chart.y, chart.width, chart.height = 50, 40, 290, 210
@@ -24,6 +31,8 @@ def plot(path: Path, x_title: str, y_title: str, lines: Mapping[str, Points], do
         margin = 0.05 * (np.ptp(values) or 1)
         axis.valueMin, axis.valueMax = values.min() - margin, values.max() + margin
         axis.labels.fontName, axis.labels.fontSize = "Helvetica", 8
+    if x_ticks:
+        chart.xValueAxis.valueSteps = x_ticks
     drawing = Drawing(480, 285, chart)
     for index, name in enumerate([""] * bool(dots) + list(lines)):
         chart.lines[index].strokeColor = _COLORS[index] if name else None

@@ -12,7 +12,7 @@ from .evaluation import Scores, evaluate
 from .preparation import prepared
 from .presets import COMPACT, PAPER, PRESETS, Settings
 from .run import Limits, learn, new_model
-from .summary import report, write_evaluation
+from .summary import plot_descriptors, report, write_evaluation
 
 _LOG = logging.getLogger(__name__)
 _MORE_DESCRIPTORS = (2, 3)
@@ -59,4 +59,6 @@ def experiment(
                 _LOG.info("F-score %.4f", scores.over_bscans("f_score"))
         text = report(runs)
         (out / "tables.md").write_text(text, encoding="utf-8")
+        by_count = {one.descriptors: runs[name] for name, one in systems.items() if one.preset == PAPER}
+        plot_descriptors(out / "descriptors.pdf", by_count)
     return text

@@ -109,6 +109,17 @@ def write_evaluation(out: Path, scores: Scores) -> str:
     return text
 
 
+def plot_descriptors(path: Path, runs: Mapping[int, Sequence[Scores]]) -> None:
+    """The paper's Fig. 7, from FourierNet's runs with each number of descriptors."""
+    lines = {
+        title: [(count, 100 * mean([run.over_bscans(name) for run in runs[count]])) for count in runs]
+        for title, name in (("F-score", "f_score"), ("Precision", "precision"), ("Recall", "recall"))
+    }
+    simulated = any(run.simulated for some in runs.values() for run in some)
+    title = "Mean over the seeds (%)" + ", on SIMULATED scans" * simulated
+    plot(path, "Fourier descriptors, N", title, lines, x_ticks=list(runs))
+
+
 def _write_records(path: Path, records: Sequence[Any]) -> None:
     write_csv(
         path, [part.name for part in fields(records[0])], [list(map(_cell, astuple(r))) for r in records]
