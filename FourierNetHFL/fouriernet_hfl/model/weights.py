@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..errors import InputError
 from . import band
@@ -18,6 +21,7 @@ from .network import Block, FourierNet, NetworkConfig
 SHIPPED = Path(__file__).with_name("fouriernet-hfl.safetensors")
 FORMAT_VERSION = 1
 _KEY = "fouriernet_hfl"
+_LARGEST_WEIGHT = 1e4  # random bytes in place of weights are soon larger, or not a number
 
 _COMPACT: dict[str, Any] = {"dropout": 0.0, "batch_norm": True, "row_fold": 2}
 
@@ -78,35 +82,65 @@ def save(model: Model, path: Path) -> None:
         "format_version": FORMAT_VERSION,
         "config": asdict(model.config),
         "provenance": model.provenance,
+        "tensors_crc32": _crc32(model),
     }
-    tensors = {name: tensor.contiguous() for name, tensor in model.state_dict().items()}
+    write_tensors(path, model.state_dict(), {_KEY: json.dumps(header)})
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    """A kill leaves the old file or the new one, whole."""
     partial = path.with_suffix(".partial")
-    partial.write_bytes(safetensors.torch.save(tensors, {_KEY: json.dumps(header)}))
+    partial.write_bytes(
+        safetensors.torch.save({name: t.contiguous() for name, t in tensors.items()}, metadata)
+    )
     partial.replace(path)
 
 
 def load(path: Path) -> Model:
     try:
-        content = path.read_bytes()
-        with safetensors.safe_open(path, "pt") as file:
+        with path.open("rb"), safetensors.safe_open(path, "pt") as file:  # only `open` says why it failed
             header = json.loads((file.metadata() or {})[_KEY])
         if header["format_version"] > FORMAT_VERSION:
             raise InputError("The model file comes from a newer FourierNetHFL. Update this one.")
         model = Model(
             ModelConfig(**{name: _network(config) for name, config in header["config"].items() if config})
         )
+        content = path.read_bytes()
         model.load_state_dict(safetensors.torch.load(content))
+        if not _is_intact(model, header.get("tensors_crc32")):
+            raise InputError("The model file is damaged: its weights have changed. Copy it again.")
         model.provenance = header["provenance"]
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"The model file can't be opened ({error.strerror}). Check its path.") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (
+        safetensors.SafetensorError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise InputError(
             "The model file is damaged, or is not a FourierNetHFL .safetensors file. Choose another."
         ) from error
     model.sha256 = hashlib.sha256(content).hexdigest()
     return model
+
+
+def _is_intact(model: Model, crc32: int | None) -> bool:
+    """The format lets a file have no checksum, and the shipped one has none."""
+    if crc32 is not None:
+        return crc32 == _crc32(model)
+    return all(np.abs(part.numpy(force=True)).max() < _LARGEST_WEIGHT for part in model.parameters())
+
+
+def _crc32(model: Model) -> int:
+    crc = 0
+    for _, tensor in sorted(model.state_dict().items()):
+        crc = zlib.crc32(tensor.numpy(force=True).tobytes(), crc)
+    return crc
 
 
 def _network(stored: dict[str, Any]) -> NetworkConfig:

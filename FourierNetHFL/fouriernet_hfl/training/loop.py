@@ -11,11 +11,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import safetensors.torch
+import safetensors
 import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..model.weights import write_tensors
 
 _LOG = logging.getLogger(__name__)
 
@@ -118,12 +119,8 @@ def _store(task: Task, state: _State, path: Path) -> None:
     counts = {name: torch.tensor(getattr(state, name)) for name in ("step", "stale", "halvings")}
     parts = {"model": task.network.state_dict(), "best": state.best, "run": counts}
     parts |= task.optimiser.state_dict()["state"]
-    tensors = {f"{owner}/{name}": t.contiguous() for owner, part in parts.items() for name, t in part.items()}
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(
-        safetensors.torch.save(tensors, {"epochs": json.dumps(list(map(asdict, state.epochs)))})
-    )
-    partial.replace(path)
+    tensors = {f"{owner}/{name}": t for owner, part in parts.items() for name, t in part.items()}
+    write_tensors(path, tensors, {"epochs": json.dumps(list(map(asdict, state.epochs)))})
 
 
 def _restore(task: Task, path: Path) -> _State:

@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 
 import pytest
 import safetensors.torch
@@ -8,7 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from fouriernet_hfl import InputError
 from fouriernet_hfl.model import weights
-from fouriernet_hfl.model.network import FourierNet, NetworkConfig
+from fouriernet_hfl.model.network import Dropout, FourierNet, NetworkConfig
 
 
 def gigaflops(config, *shape):
@@ -64,3 +65,26 @@ def test_unusable_weights_are_refused(tmp_path, content, message):
     (tmp_path / "model.safetensors").write_bytes(content)
     with pytest.raises(InputError, match=message):
         weights.load(tmp_path / "model.safetensors")
+
+
+def test_weights_that_changed_in_the_file_are_refused(tmp_path):
+    path = tmp_path / "model.safetensors"
+    weights.save(weights.load(weights.SHIPPED), path)
+    one_bit, overwritten = bytearray(path.read_bytes()), bytearray(weights.SHIPPED.read_bytes())
+    one_bit[2_000_000] ^= 1
+    overwritten[2_000_000:2_000_512] = random.Random(0).randbytes(512)
+    for content in (one_bit, overwritten):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="weights have changed"):
+            weights.load(path)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_dropout_drops_its_share_and_keeps_the_mean(layout):
+    torch.manual_seed(0)
+    dropout, ones = Dropout(0.2), torch.ones(1, 3, 201, 201).contiguous(memory_format=layout)
+    first, second = dropout(ones), dropout(ones)
+    assert first.unique().tolist() == [0, 1.25]
+    assert (first == 0).float().mean(dim=(0, 2, 3)).tolist() == pytest.approx([0.2] * 3, abs=0.01)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.04, abs=0.005)
+    assert torch.equal(dropout.eval()(ones), ones)
