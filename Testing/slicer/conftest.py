@@ -31,6 +31,7 @@ def user(app, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: failures.append(error))
     yield User(app)
     app.unload_widget()
+    app.userSettings().clear()
     app.scene.Clear(0)
     app.processEvents()
     if failures:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from stand_ins.user import ok
+from stand_ins.user import User, ok
 
 import fouriernet_hfl as hfl
 import slicer
@@ -176,3 +176,16 @@ def test_chosen_weights_reach_the_model(user, scripted_model, right_eye, tmp_pat
     user.pick("weights", "Shipped weights")
     user.segment()
     assert scripted_model.weights == ""
+
+
+def test_the_choice_of_weights_outlasts_slicer(app, user, tmp_path):
+    def restarted():
+        app.unload_widget()
+        return User(app)
+
+    path = tmp_path / "run, second" / "model.safetensors"
+    user.press("weights", path)
+    user = restarted()
+    assert user.ui.weightsComboBox.currentText == str(path)
+    user.pick("weights", "Shipped weights")
+    assert restarted().ui.weightsComboBox.currentText == "Shipped weights"

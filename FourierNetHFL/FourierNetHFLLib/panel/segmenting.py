@@ -11,7 +11,7 @@ from fouriernet_hfl.results.provenance import scan_sha256
 from fouriernet_hfl.segmentation import Segmentation
 from fouriernet_hfl.worker import BatchTask
 
-from .. import install
+from .. import MODULE, install
 from ..case import Case
 from ..worker_process import Job
 from .widgets import set_items
@@ -19,9 +19,10 @@ from .widgets import set_items
 if TYPE_CHECKING:
     from . import Panel
 
-_FILES = "Segmentation (*.nrrd *.nii *.nii.gz *.mha *.tif *.tiff *.png)"
+_FILES = "Segmentation (*.nrrd *.nii *.nii.gz *.mha *.tif *.tiff *.png *.bmp)"
 _WEIGHTS = "Weights (*.safetensors)"
 _SHIPPED = "Shipped weights"
+_SETTING = f"{MODULE}/Weights"
 _BESIDE = "The scan had a segmentation already, so it is now open twice, with one each."
 
 
@@ -34,7 +35,8 @@ class Segmenting:
         panel.on_click(self._ui.cancelButton, self._cancel)
         panel.on_click(self._ui.loadButton, self._load)
         panel.on_click(self._ui.weightsButton, self._choose_weights)
-        set_items(self._ui.weightsComboBox, [_SHIPPED])
+        self._ui.weightsComboBox.connect("currentIndexChanged(int)", self._remember_weights)
+        self._offer_weights(slicer.app.userSettings().value(_SETTING, ""))
 
     @property
     def is_running(self) -> bool:
@@ -55,8 +57,7 @@ class Segmenting:
                 install.ensure(install.FOR_REPORT)
         finally:
             self._panel.widget.enabled = True
-        combo = self._ui.weightsComboBox
-        job.weights = combo.currentText if combo.currentIndex else ""
+        job.weights = self._weights
         try:
             self._worker.start(job)
         except OSError as error:
@@ -78,7 +79,22 @@ class Segmenting:
     def _choose_weights(self) -> None:
         name = qt.QFileDialog.getOpenFileName(self._panel.widget, "Weights that you trained", "", _WEIGHTS)
         if name:
-            set_items(self._ui.weightsComboBox, [_SHIPPED, name], 1)
+            self._offer_weights(name)
+            self._remember_weights()
+
+    @property
+    def _weights(self) -> str:
+        """The chosen file; empty for the shipped weights."""
+        combo = self._ui.weightsComboBox
+        return combo.currentText if combo.currentIndex else ""
+
+    def _offer_weights(self, name: str) -> None:
+        """A file that has gone stays chosen and is refused, so that no study changes its model unnoticed."""
+        names = [_SHIPPED, name] if name else [_SHIPPED]
+        set_items(self._ui.weightsComboBox, names, len(names) - 1)
+
+    def _remember_weights(self) -> None:
+        slicer.app.userSettings().setValue(_SETTING, self._weights)
 
     def _progress(self, done: int, total: int) -> None:
         self._ui.progressBar.setRange(0, total)

@@ -118,6 +118,7 @@ class Application:
         self.module, self.entry = SimpleNamespace(), None
         self.widgets, self.selected = {"SegmentEditor": SegmentEditor()}, None
         self._on_startup = []
+        self._settings = qt.QSettings(f"{self._cache_folder.name}/Slicer.ini", qt.QSettings.IniFormat)
 
     def connect(self, signal, slot):
         assert signal == "startupCompleted()"
@@ -128,6 +129,9 @@ class Application:
 
     def layoutManager(self):
         return self._layout_manager
+
+    def userSettings(self):
+        return self._settings
 
     def topLevelWidgets(self):
         return [self.window]
