@@ -1,5 +1,8 @@
 """The product's own errors. Each message names the cause and the remedy, and no patient."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,3 +27,12 @@ class SeriesChoice(InputError):
     def __init__(self, message: str, series: "list[SeriesInfo]") -> None:
         super().__init__(message)
         self.series = series
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Among a data set's many files, an error has to say which. This is for the console, never for a file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

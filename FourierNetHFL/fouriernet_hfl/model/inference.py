@@ -75,16 +75,24 @@ def _ready(path: Path, stamp: int | None, device: torch.device) -> Model:
     return weights.load(path).for_inference(device)
 
 
-def segment_with(
-    model: Model, scan: Scan, progress: Progress | None = None, tilted: Sequence[NDArray[np.uint8]] = ()
+def segment_with(model: Model, scan: Scan, progress: Progress | None = None) -> Segmentation:
+    """`segment`, with a model that is already loaded."""
+    return label(model, scan, read(model, scan, None if model.specialist else progress), progress)
+
+
+def label(
+    model: Model,
+    scan: Scan,
+    reading: Reading,
+    progress: Progress | None = None,
+    tilted: Sequence[NDArray[np.uint8]] = (),
 ) -> Segmentation:
-    """`segment`, with a model that is already loaded. `tilted` is for a directional U-Net, and aligned."""
+    """Paint a reading, with any specialist's HFL. `tilted` is aligned, and for a directional U-Net."""
     if model.specialist and model.specialist.config.inputs != 1 + len(tilted):
         raise InputError(
             "This model needs four tilted scans beside each standard one. Only `evaluate` can give it those,"
             " from a manifest that lists them."
         )
-    reading = read(model, scan, None if model.specialist else progress)
     geometry = scan.known_geometry()
     count, rows, columns = geometry.shape
     borders = scan_borders(geometry, reading.trace, reading.absent)

@@ -22,7 +22,7 @@ def find_series(files: list[Path]) -> list[Series]:
             "These images are part of a HEYEX XML export, but its XML file is missing or damaged, and their "
             "names give no order. Copy the whole export folder, or export the scan again."
         )
-    return [series for run in _runs(files) for series in _series(run)]
+    return [series for run in runs(files) for series in _series(run)]
 
 
 def _skeleton(file: Path) -> str:
@@ -31,7 +31,7 @@ def _skeleton(file: Path) -> str:
     )
 
 
-def _runs(files: list[Path]) -> Iterator[dict[int, Path]]:
+def runs(files: list[Path]) -> Iterator[dict[int, Path]]:
     """Files by number. Of several numbers in a name, the one with most values counts B-scans."""
     alike: dict[str, dict[tuple[int, ...], Path]] = defaultdict(dict)
     for file in files:
@@ -40,11 +40,11 @@ def _runs(files: list[Path]) -> Iterator[dict[int, Path]]:
     for _, named in sorted(alike.items()):
         distinct = [len(set(values)) for values in zip(*named, strict=True)]
         place = distinct.index(max(distinct))
-        runs: dict[tuple[int, ...], dict[int, Path]] = defaultdict(dict)
+        found: dict[tuple[int, ...], dict[int, Path]] = defaultdict(dict)
         for numbers, file in sorted(named.items()):
             others = () if distinct[place] == len(named) else numbers[:place] + numbers[place + 1 :]
-            runs[others][numbers[place]] = file
-        yield from (dict(sorted(run.items())) for run in runs.values() if len(run) > 1)
+            found[others][numbers[place]] = file
+        yield from (dict(sorted(run.items())) for run in found.values() if len(run) > 1)
 
 
 def _series(run: dict[int, Path]) -> list[Series]:

@@ -16,9 +16,10 @@ from ..segmentation import Kind, Label, Segmentation
 from .provenance import PROVENANCE_FILE, Provenance, read_provenance, scan_sha256
 from .seg_nrrd import SEGMENTATION_FILE, labels_by_name, segment_headers, tagged_kind
 
-_PICTURES = (".png", ".tif", ".tiff")
+_PICTURES = (".png", ".tif", ".tiff", ".bmp")
 _VOLUMES = {".nrrd": "NrrdImageIO", ".nii": "NiftiImageIO", ".gz": "NiftiImageIO", ".mha": "MetaImageIO"}
 _MAX_SIZE = 16  # times the scan's, which leaves room for padding and for a layer to each segment
+_THICKEST_ROWS = 100  # more than a whole retina
 _OTHER_LAYERS = (Label.ONL, Label.INNER, Label.OUTER)
 _DAMAGED = "The segmentation file is cut off, damaged or not what its name says. Save or copy it again."
 
@@ -32,7 +33,9 @@ def read_segmentation(path: str | Path, scan: Scan) -> Segmentation:
     if suffix in _PICTURES:
         return _plain(_read_picture(path, scan), scan)
     if suffix not in _VOLUMES:
-        raise InputError("The segmentation's format is unknown. Give a NRRD, NIfTI, MHA, TIFF or PNG file.")
+        raise InputError(
+            "The segmentation's format is unknown. Give a NRRD, NIfTI, MHA, TIFF, PNG or BMP file."
+        )
     volume = _read_volume(path, scan.pixels.shape)
     return _plain(volume, scan) if isinstance(volume, np.ndarray) else _named(volume, path, scan)
 
@@ -81,14 +84,26 @@ def _plain(voxels: NDArray[np.number], scan: Scan) -> Segmentation:
     with np.errstate(invalid="ignore"):
         labels = voxels.astype(np.uint8)
     if np.array_equal(labels, voxels):
+        if labels.max() == 255 and np.count_nonzero(labels == 255) == np.count_nonzero(labels):
+            labels //= 255
         if labels.max() <= max(Label):
+            _check_is_thin(labels)
             return _of_kind(labels, None)
-        if np.count_nonzero(labels == 255) == np.count_nonzero(labels):
-            return Segmentation(labels // 255, "hfl_only")
     raise InputError(
         "The mask holds values that are not labels. Use 0 and 1 (or 255) for HFL alone; or 1 for HFL,"
         " 2 for ONL, 3 for the inner retina, 4 for the outer retina and 5 for doubtful HFL."
     )
+
+
+def _check_is_thin(labels: NDArray[np.uint8]) -> None:
+    """Black on white, or another tool's numbering, would otherwise be measured and learnt as HFL."""
+    _, rows, columns = labels.shape
+    most = max(rows / 2, _THICKEST_ROWS) * columns
+    if any(np.count_nonzero(bscan == Label.HFL.value) > most for bscan in labels):
+        raise InputError(
+            "The mask calls over half of a B-scan HFL, so it is inverted or shows something else. Save it"
+            " with 0 (black) for the background."
+        )
 
 
 def _of_kind(labels: NDArray[np.uint8], kind: Kind | None) -> Segmentation:
@@ -116,7 +131,10 @@ def _read_picture(path: Path, scan: Scan) -> NDArray[np.number]:
     """A palette's indices are the labels. Colour counts only where it is grey."""
     pages = []
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=("PNG", "TIFF")) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=("PNG", "TIFF", "BMP")) as image,
+        ):
             shape = (getattr(image, "n_frames", 1), image.height, image.width)
             if shape != scan.pixels.shape:
                 raise _wrong_shape(shape, scan.pixels.shape)

@@ -13,6 +13,7 @@ from ..measure.etdrs import QUADRANTS
 from ..report.tables import write_csv
 from ..results.provenance import scan_sha256
 from ..results.seg_nrrd import write_seg_nrrd
+from ..results.staging import writing
 from ..scan import Eye, Scan
 from ..segmentation import Label, Segmentation
 from ..volume_file import write_scan
@@ -29,13 +30,9 @@ def working_folder(folder: Path) -> Iterator[None]:
     """Make a folder to write in, and remove it again if nothing came of that."""
     is_new = not folder.exists()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise InputError(
-            f"The output folder cannot be written ({error.strerror or 'the write failed'}). Close any of its"
-            " files that are open, check the free space and permissions, or give another folder."
-        ) from error
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            yield
     finally:
         if is_new and folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()

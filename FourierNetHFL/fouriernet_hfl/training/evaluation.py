@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..errors import naming
 from ..measure import measure
 from ..measure.etdrs import SECTORS, sector_at
 from ..model.band import Floats
-from ..model.inference import read, segment_with
+from ..model.inference import label, read
 from ..model.specialist import extent
 from ..model.weights import Model
 from ..results.provenance import scan_sha256
 from ..scan import Scan
 from ..segmentation import Label, Segmentation
 from .alignment import align
-from .dataset import Item, labelled_columns, naming
+from .dataset import Item, labelled_columns
 from .preparation import HASH_LETTERS
 
 WORST = 8
@@ -81,12 +82,11 @@ def evaluate(model: Model, items: list[Item], progress: Callable[[int, int], Non
     scores = Scores()
     for done, item in enumerate(items, 1):
         scan, truth = item.read()
-        tilted = []
+        reading, tilted = read(model, scan), []
         if model.specialist and model.specialist.config.inputs > 1:
-            reading = read(model, scan)
             tilted = [align(model, scan, reading, other) for other in item.read_tilted(scan)]
         with naming(item.row.scan):
-            score(scores, item, scan, truth, segment_with(model, scan, tilted=tilted))
+            score(scores, item, scan, truth, label(model, scan, reading, tilted=tilted))
         scores.seen += scan_sha256(scan)[:HASH_LETTERS] in model.provenance.get("scans_seen", ())
         scores.simulated += scan.is_simulated
         progress(done, len(items))

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..model import devices, weights
 from .collect import working_folder
 from .dataset import Item, training_split
@@ -36,7 +36,11 @@ def experiment(
     }
     new_model(replace(settings, preset=PAPER))  # refuses bad options before the long part
     for item in testing:
-        item.read_tilted(item.read()[0])
+        scan, _ = item.read()
+        item.read_tilted(scan)
+        if scan.pattern == "raster":
+            with naming(item.row.scan):
+                scan.known_eye()
 
     runs: dict[str, list[Scores]] = {name: [] for name in systems}
     teacher = weights.load(weights.SHIPPED).for_inference(chosen)

@@ -144,6 +144,7 @@ def test_the_study_trains_and_tests_every_system(eyes, tmp_path, capsys):
     kinds = sorted((config.inputs, config.descriptors) for config in configs)
     assert kinds == [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (5, 0)]
     assert "| FourierNet, N = 3 |" in capsys.readouterr().out
+    assert (tmp_path / "descriptors.pdf").read_bytes().startswith(b"%PDF")
     with pytest.raises(hfl.InputError, match="four tilted scans"):
         hfl.segment(
             hfl.read(eyes / "eye001.nrrd"), tmp_path / "directional-unet-n1-seed0" / "model.safetensors"

@@ -12,6 +12,7 @@ from fouriernet_hfl.training.alignment import align
 from fouriernet_hfl.training.collect import add_to_training_set
 from fouriernet_hfl.training.dataset import labelled_columns, load_dataset, training_split
 from fouriernet_hfl.training.preparation import prepared
+from fouriernet_hfl.volume_file import write_scan
 
 SPACING = "11.52,3.87"
 
@@ -70,6 +71,84 @@ def test_split_folders_are_respected(tmp_path, eye):
         write_pictures(tmp_path / split, eye, ["1.png"], masked=[0])
     training, validation = training_split(load_dataset(tmp_path, spacing=SPACING), 0)
     assert [item.row.scan.parts[-3] for item in training + validation] == ["Train", "val"]
+
+
+def write_tiny(folder, paths):
+    """Each path has `{}` in place of `images` and `masks`."""
+    for path in paths:
+        for part in ("images", "masks"):
+            file = folder / path.format(part)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            Image.new("L", (4, 4), 1).save(file)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{person}/{eye}/{{}}/b1.png",
+        "{eye}/{person}/{{}}/b1.png",
+        "{person}_{eye}/{{}}/b1.png",
+        "{person} {side}/{{}}/b1.png",
+        "{person}{letter}/{{}}/b1.png",
+        "{{}}/{person}/{eye}/b1.png",
+        "{{}}/train/{eye}-{person}/b1.png",
+        "{eye}/{{}}/{person}_1.png",
+        "{{}}/{eye}_{person}_1.png",
+        "{{}}/{person}{eye}-1.png",
+    ],
+)
+def test_a_persons_two_eyes_stay_together_in_any_layout(tmp_path, layout):
+    eyes = [("OD", "right", "R"), ("OS", "Left", "L")]
+    names = [layout.format(person=p, eye=e, side=s, letter=r) for p in ("P1", "P2") for e, s, r in eyes]
+    write_tiny(tmp_path, names)
+    items = load_dataset(tmp_path, spacing=SPACING)
+    assert sorted(item.person for item in items) == ["p1", "p1", "p2", "p2"]
+    for item in items:
+        path = str(item.row.scan.relative_to(tmp_path))
+        assert item.row.eye in (None, "OD" if "OD" in path or "right" in path else "OS")
+
+
+def test_a_person_in_two_split_folders_is_refused(tmp_path):
+    write_tiny(tmp_path / "one", ["train/{}/img_1.png", "test/{}/img_1.png"])
+    assert len({item.person for item in load_dataset(tmp_path / "one", spacing=SPACING)}) == 2
+    write_tiny(tmp_path / "two", ["train/{}/P1_1.png", "train/{}/P2_1.png", "test/{}/P1_2.png"])
+    with pytest.raises(InputError, match="in two splits"):
+        load_dataset(tmp_path / "two", spacing=SPACING)
+
+
+def test_a_mask_lands_on_its_own_bscan_whatever_the_names_order(tmp_path, eye):
+    write_pictures(tmp_path / "P1", eye, ["t9_1.bmp", "t9_2.bmp", "t1_3.bmp"], masked=[2])
+    Image.new("RGBA", (512, 496), "black").save(tmp_path / "P1" / "masks" / "t9_1.png")
+    (item,) = load_dataset(tmp_path, spacing=f"{SPACING},240", first_bscan="inferior")
+    scan, segmentation = item.read()
+    assert np.array_equal(scan.pixels, eye.scan.pixels)
+    assert labelled_columns(segmentation).all(axis=1).tolist() == [False, False, True]
+
+
+def test_a_mask_in_black_on_white_is_refused(tmp_path, eye):
+    write_pictures(tmp_path, eye, ["a_1.png"], masked=[])
+    Image.fromarray(eye.labels[0] != Label.HFL).save(tmp_path / "masks" / "a_1.png")
+    with pytest.raises(InputError, match=r"a_1\.png: .* inverted"):
+        load_dataset(tmp_path, spacing=SPACING)[0].read()
+
+
+def test_tilted_scans_may_be_series_of_one_export(tmp_path):
+    (tmp_path / "visit").mkdir()
+    scans = [simulate_scan(1, bscans=1, visit=visit).scan for visit in range(5)]
+    for visit, scan in enumerate(scans):
+        write_scan(scan, tmp_path / "visit" / f"{visit}.nrrd")
+
+    def tilted(cells):
+        header = "scan,segmentation,series,superior_series,Inferior series,nasal_series,temporal"
+        (tmp_path / "list.csv").write_text(f"{header}\nvisit,m,1,{cells}")
+        (item,) = load_dataset(tmp_path / "list.csv")
+        return item.read_tilted(item.row.read())
+
+    for found, visit in zip(tilted("4,2,3,visit/4.nrrd"), (3, 1, 2, 4), strict=True):
+        assert np.array_equal(found.pixels, scans[visit].pixels)
+    for cells, message in (("1,2,3", "the standard scan itself"), ("x,2,3", "`superior_series` takes")):
+        with pytest.raises(InputError, match=message):
+            tilted(f"{cells},visit/4.nrrd")
 
 
 def test_errors_name_their_file(tmp_path, eye):
