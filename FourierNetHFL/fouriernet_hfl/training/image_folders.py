@@ -27,7 +27,8 @@ _SIDE = re.compile(r"(?<=[\d _-])[rl]$")  # enough to join a person's eyes, but 
 
 def folder_rows(top: Path, spacing: tuple[float, ...] | None) -> list[ManifestRow]:
     """A row for each raster or labelled B-scan. A folder names the person, or else the file does."""
-    rows, loose = [], []
+    rows: list[ManifestRow] = []
+    loose: list[ManifestRow] = []  # in no folder of a person
     for images, masks, names in _folders(top):
         split = next((name for name in names if name in SPLITS), "")
         person = next(filter(None, (_person(name) for name in names if name not in SPLITS)), "")
