@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ _COLUMNS = {
     "axiallength": "axial_length_mm",
     "axiallengthmm": "axial_length_mm",
 }
+_PERSON = re.compile(r"(subject|patient|person|participant)[\W_]*(id|code|name|no|nr|number)?\W*")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,14 @@ def read_manifest(path: str | PathLike[str]) -> list[ManifestRow]:
     if not rows:
         raise InputError("The manifest lists no scans. Add a row for each below its header.")
     return rows
+
+
+def with_people(rows: list[ManifestRow]) -> list[ManifestRow]:
+    """Without subjects, a column such as "Patient ID" gives them. These may identify: never write them."""
+    headings = [name for row in rows for name, cell in row.extra.items() if cell and _PERSON.fullmatch(name)]
+    if not headings or any(row.subject for row in rows):
+        return rows
+    return [replace(row, subject=_words(row.extra[headings[0]])) for row in rows]
 
 
 def read_table(path: Path, needed: str) -> list[tuple[int, dict[str, str]]]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, naming
-from ..manifest import ManifestRow, read_manifest, resolve_path
+from ..manifest import ManifestRow, read_manifest, resolve_path, with_people
 from ..measure.etdrs import QUADRANTS
 from ..readers.options import Options, SpacingOption
 from ..results import read_segmentation
@@ -83,7 +83,7 @@ def load_dataset(
     defaults: dict[str, Any] = vars(given) | {"spacing": numbers}
     if (path / MANIFEST_FILE).is_file():
         path /= MANIFEST_FILE
-    rows = folder_rows(path, numbers) if path.is_dir() else read_manifest(path)
+    rows = folder_rows(path, numbers) if path.is_dir() else with_people(read_manifest(path))
     if not rows:
         raise InputError(
             f"DATA holds neither a {MANIFEST_FILE} nor `images` folders with `masks` beside them."

@@ -66,6 +66,15 @@ def test_numbered_images_are_never_split_by_bscan(tmp_path, eye):
         training_split(load_dataset(tmp_path, spacing=SPACING), 0)
 
 
+@pytest.mark.parametrize("heading", ["Patient", "Patient ID", "subject_id", "Participant no.", "person"])
+def test_a_person_stays_in_one_split_under_any_usual_heading(tmp_path, heading):
+    rows = ["a,m,61,P1,test", "b,m,61,p1,", "c,m,61,P2,"]
+    (tmp_path / "manifest.csv").write_text(
+        "\n".join([f"scan,segmentation,Patient age,{heading},split", *rows])
+    )
+    assert [item.split for item in load_dataset(tmp_path)] == ["test", "test", ""]
+
+
 def test_split_folders_are_respected(tmp_path, eye):
     for split in ("Train", "val", "test"):
         write_pictures(tmp_path / split, eye, ["1.png"], masked=[0])
