@@ -102,7 +102,8 @@ def _sample(rng: Generator, descriptors: int, example: Example) -> tuple[Floats,
 
     borders, spread, flags = (band.stretch(part, COLUMNS // band.PAIR) for part in (borders, spread, flags))
     row = np.arange(band.BAND_ROWS)[:, None] + 0.5
-    maps = shape_maps((row > borders[band.HFL_TOP]) & (row < borders[band.HFL_BOTTOM]), descriptors)
+    hfl = (row > borders[band.HFL_TOP]) & (row < borders[band.HFL_BOTTOM])
+    maps = shape_maps(hfl & example.hfl_known, descriptors)
     return overview, located, band.paired(picture), borders, spread, maps, flags, np.array(example.hfl_known)
 
 

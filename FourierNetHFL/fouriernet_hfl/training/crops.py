@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from safetensors.numpy import load_file
 from torch import Tensor
 
 from ..model.network import NetworkConfig
@@ -36,10 +37,9 @@ class Crops(torch.utils.data.Dataset[Crop]):
 
     def __getitem__(self, step: int) -> Crop:
         lap, place = divmod(step, len(self.files))
-        with np.load(
-            self.files[np.random.default_rng([self.seed, lap]).permutation(len(self.files))[place]]
-        ) as file:
-            pictures, mask, known = file["pictures"], file["mask"], file["known"]
+        order = np.random.default_rng([self.seed, lap]).permutation(len(self.files))
+        file = load_file(self.files[order[place]])
+        pictures, mask, known = file["pictures"], file["mask"], file["known"]
         rng, (height, width) = np.random.default_rng([self.seed, lap, place]), self.size
         left = rng.integers(max(len(known) - width, 0) + 1)
         columns = slice(left, left + width)

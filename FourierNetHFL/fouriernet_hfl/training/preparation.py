@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
 
 from ..errors import InputError
 from ..model import band
@@ -65,8 +66,9 @@ def prepared(
             else:
                 bscans = _examples(read(teacher, scan), scan, segmentation)
             for index, arrays in enumerate(bscans):
-                files.setdefault(item.number, []).append(folder / f"{item.number}-{index}.npz")
-                np.savez(files[item.number][-1], **arrays)
+                files.setdefault(item.number, []).append(folder / f"{item.number}-{index}.safetensors")
+                packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+                files[item.number][-1].write_bytes(save(packed))
             if item.number not in files:
                 raise InputError(
                     f"{item.row.segmentation}: None of its B-scans has HFL that is not doubtful."
@@ -156,6 +158,6 @@ class LabBatches(torch.utils.data.Dataset[Batch]):
             for _ in range(_REHEARSED * self.rehearse)
         ]
         for index in rng.integers(len(self.files), size=BATCH - len(examples)):
-            with np.load(self.files[index]) as file:
-                examples.append(Example(**file))
+            arrays: dict[str, Any] = load_file(self.files[index])
+            examples.append(Example(**arrays))
         return collate(rng, self.descriptors, examples)

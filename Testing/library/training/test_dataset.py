@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
 
 from fouriernet_hfl import InputError
 from fouriernet_hfl.model import weights
@@ -211,7 +212,7 @@ def test_an_hfl_mask_gives_its_borders_and_the_teacher_the_rest(tmp_path, eye, s
     Image.fromarray(mask * np.uint8(255)).save(tmp_path / "masks" / "a_1.png")
     items = load_dataset(tmp_path, spacing=SPACING)
     with prepared(items, [], shipped, tmp_path / "prepared", crops=False, tilted=False) as data:
-        borders = np.load(data.training[0])["borders"].mean(axis=1)
+        borders = load_file(data.training[0])["borders"].mean(axis=1)
     assert not (tmp_path / "prepared").exists()
     assert borders[HFL_TOP] == pytest.approx(mask.argmax(axis=0).mean(), abs=0.05)
     assert borders[HFL_BOTTOM] - borders[HFL_TOP] == pytest.approx(mask.sum(axis=0).mean(), abs=0.05)
