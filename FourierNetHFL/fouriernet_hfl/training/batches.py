@@ -58,10 +58,12 @@ class Batches(torch.utils.data.Dataset[Batch]):
 _remembered = lru_cache(2 * _RECENT)(simulated_example)
 
 
-def recent_example(rng: Generator, seed: int, newest: int, directional: bool = False) -> Example:
+def recent_example(
+    rng: Generator, seed: int, newest: int, directional: bool = False, disease: float = 1
+) -> Example:
     """One of the simulated examples up to about the `newest`."""
     index = int(rng.integers(max(newest + BATCH - _RECENT, 0), newest + BATCH))
-    return _remembered(seed, index, directional)
+    return _remembered(seed, index, directional, disease)
 
 
 def collate(rng: Generator, descriptors: int, examples: Iterable[Example]) -> Batch:

@@ -33,11 +33,12 @@ class Example:
     hfl_known: bool = True  # False if HFL's own borders follow another convention than the one to learn
 
 
-def simulated_example(seed: int, index: int, directional: bool = False) -> Example:
+def simulated_example(seed: int, index: int, directional: bool = False, disease: float = 1) -> Example:
     """One B-scan of a new eye. These eyes vary more than healthy ones, so that no share of HFL is assumed.
 
     `directional` examples teach where to trust the picture. Every other one has a beam well off centre and
     an unusual share of HFL, which must be followed. In all, nothing but an edge gives HFL's bottom away.
+    `disease` multiplies the chance of each lesion.
     """
     tilted = directional and index % 2 == 1
     rng = np.random.default_rng([seed, index, _STREAM])
@@ -58,7 +59,9 @@ def simulated_example(seed: int, index: int, directional: bool = False) -> Examp
         anatomy = replace(
             anatomy, scales=scales, curvature_um_mm2=anatomy.curvature_um_mm2 * rng.uniform(1, 2)
         )
-    lesions = tuple(DISEASES[name](rng) for name, share in _DISEASE_SHARES.items() if rng.random() < share)
+    lesions = tuple(
+        DISEASES[name](rng) for name, share in _DISEASE_SHARES.items() if rng.random() < disease * share
+    )
     acquisition = Acquisition.random(rng, rng.normal(0, rng.choice([0.35, 1.1, 1.5]), 2))
     if tilted:
         heading = acquisition.pupil_mm * (1.5, 1)

@@ -34,6 +34,7 @@ from .examples import EXACT_ROWS, Example
 _LOG = logging.getLogger(__name__)
 HASH_LETTERS = 12
 _REHEARSED = 2  # simulated B-scans in each batch
+_DISEASE = BATCH / _REHEARSED  # they hold a whole batch's lesions, or doubt would fade as rare
 _STEPS_AN_EYE = 6  # between two new simulated eyes, which cost far more than augmenting old ones
 _FIELDS = ("image", "borders", "spread", "doubtful", "absent")
 
@@ -154,7 +155,7 @@ class LabBatches(torch.utils.data.Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.seed, step])
         examples = [
-            replace(recent_example(rng, self.seed, step // _STEPS_AN_EYE), hfl_known=False)
+            replace(recent_example(rng, self.seed, step // _STEPS_AN_EYE, disease=_DISEASE), hfl_known=False)
             for _ in range(_REHEARSED * self.rehearse)
         ]
         for index in rng.integers(len(self.files), size=BATCH - len(examples)):

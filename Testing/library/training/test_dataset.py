@@ -12,7 +12,7 @@ from fouriernet_hfl.simulate import simulate_scan
 from fouriernet_hfl.training.alignment import align
 from fouriernet_hfl.training.collect import add_to_training_set
 from fouriernet_hfl.training.dataset import labelled_columns, load_dataset, training_split
-from fouriernet_hfl.training.preparation import prepared
+from fouriernet_hfl.training.preparation import LabBatches, prepared
 from fouriernet_hfl.volume_file import write_scan
 
 SPACING = "11.52,3.87"
@@ -217,6 +217,15 @@ def test_an_hfl_mask_gives_its_borders_and_the_teacher_the_rest(tmp_path, eye, s
     assert borders[HFL_TOP] == pytest.approx(mask.argmax(axis=0).mean(), abs=0.05)
     assert borders[HFL_BOTTOM] - borders[HFL_TOP] == pytest.approx(mask.sum(axis=0).mean(), abs=0.05)
     assert borders[ELM] == pytest.approx((eye.labels[0] == Label.OUTER).argmax(axis=0).mean(), abs=0.7)
+
+
+def test_the_few_simulated_bscans_keep_doubt_common(tmp_path, eye, shipped):
+    write_pictures(tmp_path, eye, ["a_1.png"], masked=[0])
+    items = load_dataset(tmp_path, spacing=SPACING)
+    with prepared(items, [], shipped, tmp_path / "prepared", crops=False, tilted=False) as data:
+        batches = [LabBatches(data.training, 1, 0)[step] for step in range(0, 300, 10)]
+    doubtful, absent = np.concatenate([batch.flags[batch.hfl_known == 0] for batch in batches]).swapaxes(0, 1)
+    assert (doubtful > absent).any(axis=1).mean() > 0.25
 
 
 def test_a_tilted_scan_is_laid_over_the_standard_one(shipped):
